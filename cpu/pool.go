@@ -1,0 +1,81 @@
+package cpu
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// Pool is how full a Karpenter NodePool is.
+type Pool struct {
+	Name string
+	// Used is the capacity of the nodes that the pool has launched, by resource. It can
+	// exceed the limit. Until there is usage it is 0 for cpu and for each limited resource.
+	Used map[string]float64
+	// Limits has no entry for an unlimited resource. A limit of 0 is real.
+	Limits map[string]float64
+	// Invalid names the fields that hold a bad value, such as "spec.limits.cpu".
+	// Those are in neither map: as 0 they would read as an empty or a paused pool.
+	Invalid []string
+	// Ready is nil if the pool has no Ready condition.
+	Ready *bool
+}
+
+// The fields of a NodePool that hold quantities, as Pool.Invalid names them.
+const (
+	LimitsField = "spec.limits"
+	UsedField   = "status.resources"
+)
+
+// ParsePool reads a karpenter.sh/v1 NodePool from JSON. A bad quantity is no
+// error: it is listed in Invalid, and the rest of the pool is read.
+func ParsePool(data []byte) (Pool, error) {
+	var object struct {
+		Metadata struct{ Name string }
+		Spec     struct{ Limits json.RawMessage }
+		Status   struct {
+			Resources  json.RawMessage
+			Conditions []struct{ Type, Status string }
+		}
+	}
+	if err := json.Unmarshal(data, &object); err != nil {
+		return Pool{}, fmt.Errorf("not a NodePool: %w", err)
+	}
+
+	pool := Pool{Name: object.Metadata.Name, Used: map[string]float64{"cpu": 0}, Limits: map[string]float64{}}
+	for _, name := range pool.read(LimitsField, object.Spec.Limits, pool.Limits) {
+		pool.Used[name] = 0
+	}
+	pool.read(UsedField, object.Status.Resources, pool.Used)
+	slices.Sort(pool.Invalid)
+	for _, condition := range object.Status.Conditions {
+		if condition.Type == "Ready" {
+			pool.Ready = new(condition.Status == "True")
+		}
+	}
+	return pool, nil
+}
+
+// read parses a map of quantities into numbers, and returns its keys, good or bad.
+func (p *Pool) read(field string, data json.RawMessage, numbers map[string]float64) (names []string) {
+	var quantities map[string]json.RawMessage
+	if data != nil && json.Unmarshal(data, &quantities) != nil {
+		p.Invalid = append(p.Invalid, field)
+		clear(numbers)
+		return nil
+	}
+	for name, quantity := range quantities {
+		names = append(names, name)
+		var text string
+		if json.Unmarshal(quantity, &text) != nil {
+			text = string(quantity) // a JSON number, digit for digit
+		}
+		if number, err := Parse(text); err == nil {
+			numbers[name] = number
+		} else {
+			p.Invalid = append(p.Invalid, field+"."+name)
+			delete(numbers, name)
+		}
+	}
+	return names
+}
