@@ -1,0 +1,76 @@
+// Command computing-unit-exporter tells Prometheus, or a person, which computing
+// units are broken and why, and how full the Karpenter NodePools are.
+package main
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/prometheus/common/version"
+	"k8s.io/klog/v2"
+
+	"github.com/computing-unit-exporter/computing-unit-exporter/internal/cluster"
+	"github.com/computing-unit-exporter/computing-unit-exporter/internal/file"
+	"github.com/computing-unit-exporter/computing-unit-exporter/internal/sink"
+	"github.com/computing-unit-exporter/computing-unit-exporter/status"
+)
+
+const program = "computing-unit-exporter"
+
+//go:embed sample.yaml
+var sample string
+
+func main() {
+	if info, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
+		version.Version = info.Main.Version // `go install` stamps this, and takes no linker flags
+	}
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	o, err := parseFlags(args, stdout)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("%w; see --help", err)
+	case o.command == commandExplain:
+		err = runExplain(ctx, o, stdin, stdout, stderr)
+	case o.command == commandDemo:
+		o.files = []string{"-"}
+		err = runServe(ctx, o, strings.NewReader(sample), stderr)
+	case o.command == commandServe:
+		err = runServe(ctx, o, stdin, stderr)
+	}
+	if err != nil {
+		_, _ = fmt.Fprintf(stderr, "%s: %s\n", program, status.Printable(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+// connect fills the sinks from files, or else returns the cluster that will.
+func connect(o *options, stdin io.Reader, to sink.Sinks, log *slog.Logger) (*cluster.Source, error) {
+	if !o.nodes {
+		to.Nodes = nil
+	}
+	if !o.pools {
+		to.Pools = nil
+	}
+	if len(o.files) > 0 {
+		return nil, file.Load(o.files, stdin, o.selection, to, log)
+	}
+	klog.SetSlogLogger(log)
+	config, err := cluster.LoadConfig(o.kubeconfig, o.context)
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent = version.ComponentUserAgent(program)
+	// The exporter runs near the API server, where compression only costs both sides time.
+	config.DisableCompression = config.DisableCompression || o.command == commandServe
+	return cluster.New(config, o.selection, to, log)
+}
