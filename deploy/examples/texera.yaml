@@ -1,0 +1,13 @@
+# Apache Texera's units, watched from a kube-prometheus-stack release named "monitoring".
+# Check the namespace with: kubectl get pods -A -l type=computing-unit
+namespaces: [texera-workflow-computing-unit-pool]
+replicas: 2
+
+serviceMonitor:
+  enabled: true
+  labels: {release: monitoring}
+prometheusRule:
+  enabled: true
+  labels: {release: monitoring}
+dashboard:
+  enabled: true

@@ -1,0 +1,141 @@
+---
+# Source: computing-unit-exporter/templates/serviceaccount.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: computing-unit-exporter
+  namespace: "monitoring"
+  labels:
+    app.kubernetes.io/instance: computing-unit-exporter
+    app.kubernetes.io/name: computing-unit-exporter
+    app.kubernetes.io/version: 0.1.0
+
+---
+# Source: computing-unit-exporter/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: computing-unit-exporter
+    app.kubernetes.io/name: computing-unit-exporter
+    app.kubernetes.io/version: 0.1.0
+  name: computing-unit-exporter-monitoring
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.sh"]
+    resources: [nodepools]
+    verbs: [list, watch]
+---
+# Source: computing-unit-exporter/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: computing-unit-exporter
+    app.kubernetes.io/name: computing-unit-exporter
+    app.kubernetes.io/version: 0.1.0
+  name: computing-unit-exporter-monitoring
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: computing-unit-exporter-monitoring
+subjects:
+  - kind: ServiceAccount
+    name: computing-unit-exporter
+    namespace: "monitoring"
+
+---
+# Source: computing-unit-exporter/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: computing-unit-exporter
+  namespace: "monitoring"
+  labels:
+    app.kubernetes.io/instance: computing-unit-exporter
+    app.kubernetes.io/name: computing-unit-exporter
+    app.kubernetes.io/version: 0.1.0
+spec:
+  selector:
+    app.kubernetes.io/name: computing-unit-exporter
+    app.kubernetes.io/instance: "computing-unit-exporter"
+  ports:
+    - name: metrics
+      port: 10090
+      targetPort: metrics
+
+---
+# Source: computing-unit-exporter/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: computing-unit-exporter
+  namespace: "monitoring"
+  labels:
+    app.kubernetes.io/instance: computing-unit-exporter
+    app.kubernetes.io/name: computing-unit-exporter
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: computing-unit-exporter
+      app.kubernetes.io/instance: "computing-unit-exporter"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: computing-unit-exporter
+        app.kubernetes.io/name: computing-unit-exporter
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: computing-unit-exporter
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: exporter
+          image: "localhost/computing-unit-exporter:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --web.listen-address=:10090
+            - "--selector=type=computing-unit"
+            - "--unit.label=cuid"
+            - --kube.nodepools
+            - --kube.nodes
+            - --kube.watch
+            - --log.level=info
+            - --log.format=logfmt
+          ports:
+            - name: metrics
+              containerPort: 10090
+          livenessProbe:
+            httpGet:
+              path: /-/healthy
+              port: metrics
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /-/ready
+              port: metrics
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 10m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
