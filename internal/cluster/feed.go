@@ -19,7 +19,7 @@ const (
 	// replaySpan is how long a feed that was cut off listens for the events that it missed.
 	replaySpan = time.Second
 	// nodesHeadStart is how long pods then wait for nodes, so that a loss gets the right reason.
-	nodesHeadStart = 3 * time.Second
+	nodesHeadStart = 5 * time.Second
 	// absentPoll is how often a missing CRD is looked for.
 	absentPoll = 15 * time.Second
 	// maxRetryAfter caps how long the server can ask a feed to stay away.

@@ -56,6 +56,9 @@ func (l *loader) readYAMLDocument(root *yaml.Node) error {
 	if err := convert(root, &doc); err != nil {
 		return err
 	}
+	if doc.Kind == "" {
+		list = nil // it was cut off, and its last item would only hide that cause
+	}
 	for i, node := range list {
 		var item envelope
 		if err := convert(node, &item); err != nil {
