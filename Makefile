@@ -13,7 +13,7 @@ test:
 
 e2e: build
 	tools/install.sh kubernetes etcd prometheus prometheus-2.42 alertmanager
-	go test -tags e2e -count=1 -parallel 6 -timeout 30m ./e2e $(ARGS)
+	go test -race -tags e2e -count=1 -parallel 6 -timeout 30m ./e2e $(ARGS)
 
 lint:
 	tools/install.sh golangci-lint

@@ -244,6 +244,26 @@ func stories() []story {
 			want:  []firing{{failed("u", "crash_loop"), 3, forever, forever}},
 		},
 		{
+			name: "a unit that is up again by the evaluation does not start an alert", minutes: 4, needsFastScrapes: true,
+			facts: unitLoops("u", 0.25, 2, 0, 3),
+		},
+		{
+			name: "what is deleted while it fires resolves", minutes: 22,
+			facts: []fact{unitIs("u", "Failed", "crash_loop", 0, 12), poolReady("p", 0, 0, 12)},
+			want: []firing{
+				{failed("u", "crash_loop"), 2, 12, 22},
+				{alertLabels("NodePoolNotReady", "warning", "platform", `nodepool="p"`), 10, 12, 21},
+			},
+		},
+		{
+			name: "a unit's second wait is timed afresh", minutes: 11, needsMarkers: true,
+			facts: slices.Concat(
+				unitWaits("u", 4, 0, 3), []fact{unitIs("u", "Running", "none", 3, 5)}, unitWaits("u", 4, 5, forever),
+				poolHas("p", "cpu", 6, 8, 0, forever),
+			),
+			want: []firing{{blocking("p"), 10, forever, forever}},
+		},
+		{
 			name: "what is over in time never fires", minutes: 20,
 			facts: []fact{
 				unitIs("pull", "Failed", "image_pull", 0, 2), unitIs("pull", "Running", "none", 2, 17),

@@ -3,9 +3,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,8 +39,17 @@ func LoadConfig(kubeconfig, context string) (*rest.Config, error) {
 	return config, nil
 }
 
+// pingSettings drop a dead connection in 12 s. By default every retry would go on using
+// it for 45 s, long after the server is back. client-go takes them only from the environment.
+var pingSettings = map[string]string{"HTTP2_READ_IDLE_TIMEOUT_SECONDS": "4", "HTTP2_PING_TIMEOUT_SECONDS": "8"}
+
 // newClients avoids the full clientset, which would double the binary and its memory.
 func newClients(base *rest.Config) (core, karpenter *rest.RESTClient, err error) {
+	for name, seconds := range pingSettings {
+		if err := os.Setenv(name, cmp.Or(os.Getenv(name), seconds)); err != nil {
+			return nil, nil, err
+		}
+	}
 	base = rest.CopyConfig(base)
 	base.QPS = -1 // pages are fetched one after another, and retries back off
 	base.WarningHandlerWithContext = rest.NoWarnings{}
