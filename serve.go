@@ -27,8 +27,6 @@ import (
 )
 
 const (
-	// gcPercent suits a heap that is nearly all long-lived records.
-	gcPercent       = 40
 	firstListRetry  = 2 * time.Second
 	shutdownTimeout = 3 * time.Second
 )
@@ -43,9 +41,6 @@ func runServe(ctx context.Context, o *options, stdin io.Reader, stderr io.Writer
 	source, err := connect(o, stdin, sink.Sinks{Pods: units.Pods, Nodes: units.Nodes, Pools: units.Pools}, log)
 	if err != nil {
 		return err
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
 	}
 	description := "Which computing units are broken, why and who must act, and how full the Karpenter NodePools are."
 	if o.command == commandDemo {
@@ -78,7 +73,7 @@ func runServe(ctx context.Context, o *options, stdin io.Reader, stderr io.Writer
 		})
 	}
 
-	routes, err := newRoutes(metrics, units.Ready, description)
+	routes, err := newRoutes(withTightHeap(metrics, units.Ready), units.Ready, description)
 	if err != nil {
 		return err
 	}

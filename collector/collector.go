@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
@@ -36,12 +37,15 @@ type Collector struct {
 	reasons section
 	summary *table[Collector]
 	encoder encoder
+	// Text is only encoded once a Handler has asked for it.
+	textWanted, encodingDue bool
 }
 
 // section is a part of the scrape.
 type section interface {
 	describe(chan<- *prometheus.Desc)
 	collect(chan<- prometheus.Metric)
+	encode(*encoder)
 	appendBlocks([]*block, *encoder) []*block
 }
 
@@ -52,9 +56,9 @@ func New(options Options) (*Collector, error) {
 		return nil, err
 	}
 	c := &Collector{units: units, pools: newPoolStore(), reasons: newReasonTable()}
-	c.Pods = newFeed[*corev1.Pod](&c.mu, c.units)
-	c.Nodes = newFeed[*corev1.Node](&c.mu, nodeStore{c.units})
-	c.Pools = newFeed[cpu.Pool](&c.mu, c.pools)
+	c.Pods = newFeed[*corev1.Pod](c, c.units)
+	c.Nodes = newFeed[*corev1.Node](c, nodeStore{c.units})
+	c.Pools = newFeed[cpu.Pool](c, c.pools)
 	c.summary = newTable(summaryMetrics)
 	c.summary.add(c)
 	return c, nil
@@ -81,6 +85,25 @@ func (c *Collector) Ready() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.Pods.everUp
+}
+
+// encodeDelay gathers a burst of events, so that a chunk is not encoded for each.
+const encodeDelay = 100 * time.Millisecond
+
+// encodeSoon encodes what changed ahead of the next scrape, which then has only to copy it.
+func (c *Collector) encodeSoon() {
+	if !c.textWanted || c.encodingDue {
+		return
+	}
+	c.encodingDue = true
+	time.AfterFunc(encodeDelay, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, s := range c.current() {
+			s.encode(&c.encoder)
+		}
+		c.encodingDue = false
+	})
 }
 
 // current leaves out what a source that is down would make stale.

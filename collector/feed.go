@@ -7,6 +7,8 @@ import "sync"
 type Feed[T any] struct {
 	mu    *sync.Mutex
 	store store[T]
+	// changed is called after each event, with mu held.
+	changed func()
 
 	down   map[string]struct{}
 	listed map[string]bool
@@ -31,8 +33,8 @@ const (
 	sourceUp
 )
 
-func newFeed[T any](mu *sync.Mutex, s store[T]) *Feed[T] {
-	return &Feed[T]{mu: mu, store: s, down: map[string]struct{}{}, listed: map[string]bool{}}
+func newFeed[T any](c *Collector, s store[T]) *Feed[T] {
+	return &Feed[T]{mu: &c.mu, store: s, changed: c.encodeSoon, down: map[string]struct{}{}, listed: map[string]bool{}}
 }
 
 // Put adds or updates an object. Until its scope has been through one whole
@@ -41,6 +43,7 @@ func (f *Feed[T]) Put(object T) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.store.put(object, f.epoch, f.listed)
+	f.changed()
 }
 
 // Delete judges the last state of an object, then forgets it.
@@ -49,6 +52,7 @@ func (f *Feed[T]) Delete(object T) {
 	defer f.mu.Unlock()
 	f.store.put(object, f.epoch, f.listed)
 	f.store.remove(object)
+	f.changed()
 }
 
 // Replace runs list, which must Put every object of the scope. If it succeeds,

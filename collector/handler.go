@@ -98,6 +98,7 @@ func (h *Handler) snapshot() []*block {
 	c := h.Collector
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.textWanted = true
 	c.summary.chunks[0].touch() // nearly every event changes it
 	var blocks []*block
 	for _, s := range c.current() {

@@ -121,19 +121,31 @@ func TestHandlerServesWhatARegistryGathers(t *testing.T) {
 	}
 }
 
-func TestUnchangedUnitsAreNotEncodedAgain(t *testing.T) {
-	s := newSubject(t)
-	for id := range 10 * chunkSize {
-		s.Pods.Put(pod(id))
-	}
-	s.scrape()
-	s.Pods.Put(pod(0, func(p *corev1.Pod) { p.Status.PodIP = "" }))
-	s.Pods.Put(pod(5*chunkSize, fixture.Evicted))
-	for i, c := range s.units.table.chunks {
-		if c.encoded == (i == 5) {
-			t.Errorf("chunk %d: encoded is %v", i, c.encoded)
+func TestOnlyWhatChangedIsEncodedAgainAndBeforeTheScrape(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSubject(t)
+		for id := range 10 * chunkSize {
+			s.Pods.Put(pod(id))
 		}
-	}
+		s.scrape()
+		expectStale := func(want int) {
+			t.Helper()
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			for i, c := range s.units.table.chunks {
+				if c.encoded == (i == want) {
+					t.Errorf("chunk %d: encoded is %v", i, c.encoded)
+				}
+			}
+		}
+		for _, changed := range []int{5, 7} {
+			s.Pods.Put(pod(0, func(p *corev1.Pod) { p.Status.PodIP = "" }))
+			s.Pods.Put(pod(changed*chunkSize, fixture.Evicted))
+			expectStale(changed)
+			time.Sleep(2 * encodeDelay)
+			expectStale(-1)
+		}
+	})
 }
 
 func TestScrapesShareARefreshAndKeepTheirOwnTimeouts(t *testing.T) {

@@ -120,8 +120,7 @@ func (t *table[Row]) collect(metrics chan<- prometheus.Metric) {
 	}
 }
 
-// appendBlocks appends the table's text. A family's lines must stand together, under one header.
-func (t *table[Row]) appendBlocks(blocks []*block, e *encoder) []*block {
+func (t *table[Row]) encode(e *encoder) {
 	for _, c := range t.chunks {
 		if !c.encoded {
 			for i := range t.families {
@@ -131,6 +130,11 @@ func (t *table[Row]) appendBlocks(blocks []*block, e *encoder) []*block {
 			c.encoded = true
 		}
 	}
+}
+
+// appendBlocks appends the table's text. A family's lines must stand together, under one header.
+func (t *table[Row]) appendBlocks(blocks []*block, e *encoder) []*block {
+	t.encode(e)
 	for i, f := range t.families {
 		headed := false
 		for _, c := range t.chunks {

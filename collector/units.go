@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/computing-unit-exporter/computing-unit-exporter/cpu"
@@ -57,7 +56,7 @@ func unitMetrics(identity []string) []metric[unit] {
 
 // unit is all that is kept of a pod.
 type unit struct {
-	uid      types.UID
+	uid      uint64   // a hash: the text would be a sixth of the record
 	identity []string // namespace, pod, then the unit labels
 	node     *node
 	chunk    *chunk[unit]

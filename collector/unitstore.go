@@ -2,6 +2,7 @@ package collector
 
 import (
 	"fmt"
+	"hash/maphash"
 	"log/slog"
 	"maps"
 	"regexp"
@@ -25,7 +26,10 @@ type unitStore struct {
 	nodeSource availability
 }
 
-var notInLabelName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
+var (
+	notInLabelName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
+	uidSeed        = maphash.MakeSeed()
+)
 
 func newUnitStore(labelKeys []string, log *slog.Logger) (*unitStore, error) {
 	identity := []string{"namespace", "pod"}
@@ -48,7 +52,7 @@ func newUnitStore(labelKeys []string, log *slog.Logger) (*unitStore, error) {
 
 func (s *unitStore) put(pod *corev1.Pod, epoch uint32, listed map[string]bool) {
 	u := s.byName[pod.Namespace][pod.Name]
-	if u != nil && u.uid != pod.UID {
+	if u != nil && u.uid != maphash.Comparable(uidSeed, pod.UID) {
 		s.drop(u) // a new pod under an old name inherits nothing
 		u = nil
 	}
@@ -76,7 +80,7 @@ func (s *unitStore) put(pod *corev1.Pod, epoch uint32, listed map[string]bool) {
 }
 
 func (s *unitStore) create(pod *corev1.Pod) *unit {
-	u := &unit{uid: pod.UID}
+	u := &unit{uid: maphash.Comparable(uidSeed, pod.UID)}
 	if s.byName[pod.Namespace] == nil {
 		s.byName[pod.Namespace] = map[string]*unit{}
 	}

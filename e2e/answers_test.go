@@ -109,7 +109,7 @@ func TestAWatchThatEndsCausesNoBlipAndNoList(t *testing.T) {
 	cluster := populatedCluster(t)
 	var watches, lists atomic.Int32
 	proxy := cluster.StartHTTPProxy(func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
-		if query := r.URL.Query(); query.Has("watch") {
+		if query := r.URL.Query(); query.Has("watch") && !query.Has("sendInitialEvents") {
 			watches.Add(1)
 			query.Set("timeoutSeconds", "1")
 			r.URL.RawQuery = query.Encode()
@@ -120,7 +120,9 @@ func TestAWatchThatEndsCausesNoBlipAndNoList(t *testing.T) {
 	})
 	exporter := rig.StartExporter(t, "--kubeconfig", proxy)
 	exporter.AwaitScrape(time.Minute, "all sources", allUp)
-	lists.Store(0)
+	if streamed := lists.Swap(0); streamed != 3 {
+		t.Errorf("%d lists at the start, want one streamed for each source", streamed)
+	}
 	kills := 0
 	exporter.AwaitScrape(time.Minute, "many watches and each kill", func(s fixture.Scrape) bool {
 		if !allUp(s) || lists.Load() != 0 {

@@ -26,6 +26,8 @@ import (
 )
 
 // loadDashboard holds the dashboard to Grafana's schema, and returns it with each panel's query by title.
+//
+//nolint:staticcheck // The SDK prefers schema v2, which only the newest Grafana reads.
 func loadDashboard(t *testing.T) (dashboard.Dashboard, map[string]grafanaprom.Dataquery) {
 	plugins.RegisterDefaultPlugins()
 	file := []byte(shipped(t, "chart/files/dashboard.json"))

@@ -27,7 +27,7 @@ func TestManyScrapesAtOnce(t *testing.T) {
 		createFleet(t, cluster, severalPages)
 		var lists, requests atomic.Int32
 		kubeconfig := cluster.StartHTTPProxy(func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
-			if query := r.URL.Query(); !query.Has("watch") {
+			if query := r.URL.Query(); !query.Has("watch") || query.Has("sendInitialEvents") {
 				if requests.Add(1); !query.Has("continue") {
 					lists.Add(1)
 					time.Sleep(time.Second) // so that the scrapes overlap

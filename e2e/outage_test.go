@@ -22,8 +22,8 @@ const (
 	scrapeTimeout = 10 * time.Second
 )
 
-func populatedCluster(t *testing.T, flags ...string) *rig.Cluster {
-	cluster := rig.StartCluster(t, flags...)
+func populatedCluster(t *testing.T) *rig.Cluster {
+	cluster := rig.StartCluster(t)
 	cluster.InstallPoolCRD()
 	cluster.Apply(fixture.Pool("general", `{"cpu": 8}`, `{"cpu": "1750m"}`))
 	cluster.SetNode("a", corev1.ConditionTrue)

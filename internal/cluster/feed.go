@@ -93,7 +93,12 @@ func (f *feed) sync(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := f.relist(ctx); err != nil {
+	// Servers refuse to stream in many ways, so any failure but a plea to slow down leads to pages.
+	err := f.relist(ctx, f.streamList)
+	if err != nil && !apierrors.IsTooManyRequests(err) {
+		err = f.relist(ctx, f.pagedList)
+	}
+	if err != nil {
 		return err
 	}
 	return f.follow(ctx)
@@ -117,20 +122,20 @@ func (f *feed) replay(ctx context.Context) error {
 	return nil
 }
 
-func (f *feed) relist(ctx context.Context) error {
+func (f *feed) relist(ctx context.Context, list func(context.Context) (string, error)) error {
 	f.version = ""
 	if err := f.slots.Acquire(ctx, 1); err != nil {
 		return f.fault("list", err)
 	}
 	defer f.slots.Release(1)
 	return f.sink.Replace(f.scope, func() (err error) {
-		f.version, err = f.list(ctx, f.put)
+		f.version, err = list(ctx)
 		return f.fault("list", err)
 	})
 }
 
 func (f *feed) listOnce(ctx context.Context) error {
-	if err := f.relist(ctx); err != nil {
+	if err := f.relist(ctx, f.pagedList); err != nil {
 		return f.fail(err)
 	}
 	f.succeed()

@@ -37,11 +37,11 @@ func New(config *rest.Config, selection sink.Selection, to sink.Sinks, log *slog
 	}
 	s := &Source{listing: semaphore.NewWeighted(1)}
 	if to.Nodes != nil {
-		s.nodes = newFeed(endpoint{client: core, resource: "nodes", newList: newNodeList}, to.Nodes, as[*corev1.Node], log)
+		s.nodes = newFeed(endpoint{clients: core, resource: "nodes", newList: newNodeList}, to.Nodes, as[*corev1.Node], log)
 		s.all = append(s.all, s.nodes)
 	}
 	if to.Pools != nil {
-		s.pools = newFeed(endpoint{client: karpenter, resource: "nodepools", newList: newPoolList}, to.Pools, asPool, log)
+		s.pools = newFeed(endpoint{clients: karpenter, resource: "nodepools", newList: newPoolList}, to.Pools, asPool, log)
 		s.pools.optional = true
 		s.all = append(s.all, s.pools)
 	}

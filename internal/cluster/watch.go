@@ -8,7 +8,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 )
 
 const (
@@ -27,8 +29,9 @@ var errDropped = errors.New("the connection was dropped")
 // stream is an open watch. Its context ends if the server does not end it in time.
 type stream struct {
 	watch.Interface
-	overdue func() error
-	release func()
+	watchdog *time.Timer
+	overdue  func() error
+	release  func()
 }
 
 // follow chains watches, each from where the last ended, with no gap in being current.
@@ -53,21 +56,28 @@ func (f *feed) follow(ctx context.Context) error {
 }
 
 func (f *feed) watch(ctx context.Context, span time.Duration) (stream, error) {
+	options := f.selection
+	options.ResourceVersion, options.TimeoutSeconds = f.version, new(int64(span.Seconds()))
+	s, err := f.open(ctx, f.client, options)
+	if err == nil {
+		s.watchdog.Reset(span + answerTimeout)
+	}
+	return s, err
+}
+
+func (f *feed) open(ctx context.Context, client *rest.RESTClient, options metav1.ListOptions) (stream, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	watchdog := time.AfterFunc(answerTimeout, func() { cancel(context.DeadlineExceeded) })
-	s := stream{overdue: func() error { return context.Cause(ctx) }, release: func() { watchdog.Stop(); cancel(nil) }}
+	s := stream{watchdog: watchdog, overdue: func() error { return context.Cause(ctx) }, release: func() { watchdog.Stop(); cancel(nil) }}
 
-	options := f.selection
 	options.Watch, options.AllowWatchBookmarks = true, true
-	options.ResourceVersion, options.TimeoutSeconds = f.version, new(int64(span.Seconds()))
 	var err error
-	s.Interface, err = f.request(&options).Watch(ctx)
+	s.Interface, err = f.request(client, &options).Watch(ctx)
 	// On a reset or a time-out, client-go returns no error but an empty stand-in.
 	if _, opened := s.Interface.(*watch.StreamWatcher); !opened {
 		defer s.release()
 		return stream{}, f.fault("watch", cmp.Or(s.overdue(), err, errDropped))
 	}
-	watchdog.Reset(span + answerTimeout)
 	return s, nil
 }
 
@@ -76,24 +86,29 @@ func (f *feed) consume(s stream) error {
 	defer s.release()
 	defer s.Stop()
 	for event := range s.ResultChan() {
-		var err error
-		switch event.Type {
-		case watch.Added, watch.Modified:
-			err = f.put(event.Object)
-		case watch.Deleted:
-			err = f.delete(event.Object)
-		case watch.Error:
-			err = cmp.Or(s.overdue(), apierrors.FromObject(event.Object))
-		case watch.Bookmark:
-		}
+		object, err := f.apply(event)
 		if err != nil {
-			return err
+			return cmp.Or(s.overdue(), err)
 		}
-		if f.version, err = meta.NewAccessor().ResourceVersion(event.Object); err != nil {
-			return err
-		}
+		f.version = object.GetResourceVersion()
 	}
 	return s.overdue()
+}
+
+func (f *feed) apply(event watch.Event) (object metav1.Object, err error) {
+	switch event.Type {
+	case watch.Added, watch.Modified:
+		err = f.put(event.Object)
+	case watch.Deleted:
+		err = f.delete(event.Object)
+	case watch.Error:
+		err = apierrors.FromObject(event.Object)
+	case watch.Bookmark:
+	}
+	if err != nil {
+		return nil, err
+	}
+	return meta.Accessor(event.Object)
 }
 
 // isVersionUnusable covers a version that is too old and, after a restore of etcd, one that is too new.

@@ -18,7 +18,7 @@ import (
 	"github.com/computing-unit-exporter/computing-unit-exporter/internal/sink"
 )
 
-// A dump of 50,000 pods is about 700 MB as JSON, and 300 MB as YAML, which is parsed whole.
+// A dump of 50,000 pods is about 500 MB as JSON, and 230 MB as YAML, which is parsed whole.
 const (
 	maxFileSize = 2 << 30
 	maxYAMLSize = 512 << 20

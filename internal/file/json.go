@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -90,7 +91,7 @@ func (l *loader) finish(doc document) error {
 		return errors.New("a list has no kind, which kubectl writes last; the file was cut off")
 	case doc.Kind == "":
 		return fmt.Errorf("document %d has no kind; it is not a Kubernetes object, or the file was cut off", l.documents)
-	case !isList && doc.Items.present && strings.HasPrefix("List", doc.Kind):
+	case !isList && doc.Items.present && slices.Contains([]string{"L", "Li", "Lis"}, doc.Kind):
 		return errors.New("the list's kind is incomplete; the file was cut off")
 	case !isList:
 		l.add(doc.envelope)
@@ -109,7 +110,7 @@ func (l *loader) finish(doc document) error {
 // describe says where decoding failed without quoting the value, which may be a secret.
 func describe(part string, err error) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("invalid JSON at byte %d: %.80v", syntax.ByteOffset, syntax.Err)
+		return fmt.Errorf("invalid JSON at byte %d: %.80w", syntax.ByteOffset, syntax.Err)
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		if place := part + string(semantic.JSONPointer); place != "" {
