@@ -3,6 +3,8 @@ package status
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -255,6 +257,22 @@ func TestEveryCodeHasAdviceAndAResponder(t *testing.T) {
 		}
 		if sentences := strings.Count(code.Advice(), "."); code.Responder() != want || sentences < 1 || sentences > 2 {
 			t.Errorf("%s: responder %q, advice %q", code, code.Responder(), code.Advice())
+		}
+	}
+}
+
+func TestDocsHaveTheSameRows(t *testing.T) {
+	docs, err := os.ReadFile("../docs/states.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows := regexp.MustCompile("(?m)^\\| (\\d+) \\| (\\w+) \\| `(\\w+)` \\| (yes)?").FindAllStringSubmatch(string(docs), -1)
+	if len(rows) != len(table) {
+		t.Fatalf("the docs have %d rows, the table %d", len(rows), len(table))
+	}
+	for i, cells := range rows {
+		if got := (Verdict{State(cells[2]), Code(cells[3]), cells[4] != ""}); got != table[i].verdict || cells[1] != fmt.Sprint(i+1) {
+			t.Errorf("row %d is %v, but the docs say %s", i+1, table[i].verdict, cells[0])
 		}
 	}
 }
