@@ -114,6 +114,9 @@ spec:
             - --kube.watch
             - --log.level=info
             - --log.format=logfmt
+          env:
+            # Go would size its caches by the node's cores.
+            - {name: GOMAXPROCS, value: "2"}
           ports:
             - name: metrics
               containerPort: 10090

@@ -80,7 +80,7 @@ func TestEveryFormGivesTheSameAnswer(t *testing.T) {
 		"YAML List":          toYAML(dump),
 		"YAML PodList":       toYAML(podList) + "---\n" + toYAML(list("List", node, pool)),
 		"YAML documents":     "# saved\n---\n" + strings.Join([]string{toYAML(failing), "", toYAML(onLost), toYAML(node), toYAML(pool), ""}, "---\n"),
-		"unquoted values":    strings.NewReplacer(`"1"`, "1", `"2"`, "02", `"True"`, "True", `"2027-01-01T00:00:00Z"`, "2027-01-01T00:00:00Z").Replace(toYAML(dump)),
+		"unquoted values":    strings.NewReplacer(`"1"`, "1", `"2"`, "02", `"True"`, "True", "true", "True", "false", "FALSE", `"2027-01-01T00:00:00Z"`, "2027-01-01T00:00:00Z").Replace(toYAML(dump)),
 		"anchors and merges": "kind: Other\nx: &unit {type: computing-unit}\n---\n" + strings.Replace(toYAML(dump), "type: computing-unit", "<<: &m {type: computing-unit}", 1),
 		"other kinds": list("List", `{"kind": "Service", "spec": {"ports": 1}}`, `{"apiVersion": "longhorn.io/v1", "kind": "Node", "metadata": {"name": "b"}}`,
 			`{"apiVersion": "example.com/v1", "kind": "NodePool", "metadata": {"name": "other"}}`) + dump + list("SecretList", `{"data": {}}`),
@@ -149,7 +149,9 @@ func TestOneBadObjectCostsNothingElse(t *testing.T) {
 		strings.Replace(unit, `"restartCount":0`, `"restartCount":"`+fixture.Secret+`"`, 1): "/status/containerStatuses/0/restartCount",
 		strings.Replace(unit, `"500m"`, `"1e-1000000000"`, 1):                               "/spec/containers/0/resources/limits/cpu",
 		`{"kind": "Node", "metadata": {"name": "c"}, "status": []}`:                         "/status",
-		`{"kind": "Pod", "metadata": {}}`:                                                   "no name",
+		`{"kind": "pod"}`:                 "write Pod",
+		`{"kind": "Pod."}`:                "write Pod",
+		`{"kind": "Pod", "metadata": {}}`: "no name",
 	} {
 		for _, text := range []string{list("List", bad, failing, onLost, node, pool), toYAML(bad) + "---\n" + toYAML(dump)} {
 			got, warnings, err := load(strings.NewReader(text))

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -50,8 +52,14 @@ func isOurs(apiVersion, kind string) bool {
 	return (kind == kindPod || kind == kindNode) && !strings.Contains(apiVersion, "/")
 }
 
+// misspelt matches our kinds in the wrong case, and what can be no kind at all.
+var misspelt = regexp.MustCompile(`(?i)^(pod|node|nodepool)s?$|[^a-z0-9]`)
+
 func (l *loader) add(object envelope) {
 	if !isOurs(object.APIVersion, object.Kind) {
+		if !isOurs("", object.Kind) && misspelt.MatchString(object.Kind) {
+			l.log.Warn(fmt.Sprintf("%s: skipped an object of kind %.40q; write Pod, Node or NodePool", l.name, object.Kind))
+		}
 		return
 	}
 	l.recognized = true
@@ -131,6 +139,13 @@ var decodeOptions = json.JoinOptions(
 			}
 			value, err := decoder.ReadValue()
 			*text = string(value)
+			return err
+		}),
+		// YAML's True and FALSE come as text, since a condition's status is spelt so too.
+		json.UnmarshalFunc(func(value []byte, truth *bool) (err error) {
+			if string(value) != "null" {
+				*truth, err = strconv.ParseBool(strings.Trim(string(value), `"`))
+			}
 			return err
 		}),
 		json.UnmarshalFunc(func(value []byte, quantity *resource.Quantity) (err error) {

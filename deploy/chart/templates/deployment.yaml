@@ -44,6 +44,9 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          env:
+            # Go would size its caches by the node's cores.
+            - {name: GOMAXPROCS, value: "2"}
           ports:
             - name: metrics
               containerPort: {{ .Values.web.port }}
