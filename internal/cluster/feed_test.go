@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,7 +40,7 @@ func saying(text string) roundTrip {
 func stallingAfter(text string) roundTrip {
 	return func(r *http.Request) (*http.Response, error) {
 		body, writer := io.Pipe()
-		context.AfterFunc(r.Context(), func() { _ = writer.CloseWithError(r.Context().Err()) })
+		context.AfterFunc(r.Context(), func() { _ = writer.CloseWithError(os.ErrDeadlineExceeded) }) // client-go takes this for a normal end
 		return answer(io.MultiReader(strings.NewReader(text), body))
 	}
 }
