@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"sync"
 	"syscall"
 	"time"
 
@@ -49,8 +48,7 @@ func runServe(ctx context.Context, o *options, stdin io.Reader, stderr io.Writer
 	}
 	log.Info("Starting "+program, "version", version.Info())
 
-	var background sync.WaitGroup
-	defer background.Wait()
+	// Nothing waits for the source to stop: it has nothing to save, and a credential plugin can hang it.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
@@ -62,15 +60,15 @@ func runServe(ctx context.Context, o *options, stdin io.Reader, stderr io.Writer
 	case source == nil:
 		debug.FreeOSMemory() // of parsing the files: an idle process would keep it for minutes
 	case o.watch:
-		background.Go(func() { source.Watch(ctx) })
+		go source.Watch(ctx)
 	default:
 		metrics.Refresh = func(ctx context.Context) { _ = source.List(ctx) } // the source logs failures
-		background.Go(func() {
+		go func() {
 			// Readiness cannot wait for a scrape, which may itself wait for readiness.
 			_ = wait.PollUntilContextCancel(ctx, firstListRetry, true, func(ctx context.Context) (bool, error) {
 				return units.Ready() || source.List(ctx) == nil, nil
 			})
-		})
+		}()
 	}
 
 	routes, err := newRoutes(withTightHeap(metrics, units.Ready), units.Ready, description)

@@ -10,9 +10,11 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/computing-unit-exporter/computing-unit-exporter/cpu"
 	"github.com/computing-unit-exporter/computing-unit-exporter/internal/fixture"
@@ -167,6 +169,32 @@ func TestADeletionIsALossOnlyIfTheNodeWasInTroubleFirst(t *testing.T) {
 	s.Pods.Put(pod(1, fixture.Deleting))
 	list(s.Nodes, "", leaving)
 	s.expect(1, losses, "reason_code=disrupted")
+}
+
+func TestADeletionSeenLateIsJudgedOnTheNodeAsItWas(t *testing.T) {
+	at := func(minute time.Duration) metav1.Time { return metav1.NewTime(fixture.Epoch.Add(minute * time.Minute)) }
+	deletedAt := func(minute time.Duration) fixture.Change {
+		return func(p *corev1.Pod) {
+			p.DeletionTimestamp, p.DeletionGracePeriodSeconds = new(at(minute+5)), new(int64(300))
+		}
+	}
+	drained, lost := fixture.Node("a", corev1.ConditionTrue), fixture.Node("a", corev1.ConditionUnknown)
+	drained.DeletionTimestamp, lost.Status.Conditions[0].LastTransitionTime = new(at(2)), at(2)
+
+	for code, meanwhile := range map[string]func(*subject){
+		"disrupted":        func(s *subject) { s.Nodes.Delete(drained) },
+		"node_unreachable": func(s *subject) { s.Nodes.Put(lost) },
+	} {
+		s := newSubject(t, pod(1), pod(2))
+		s.Pods.SetCurrent("", false)
+		meanwhile(s)
+		s.Pods.Put(pod(1, deletedAt(1)))
+		s.expect(0, losses)
+		s.Pods.Delete(pod(2, deletedAt(2)))
+		list(s.Pods, "", pod(1, deletedAt(1)))
+		s.expect(1, losses)
+		s.expect(1, losses, "reason_code="+code)
+	}
 }
 
 func TestAKillCountsOnceEvenIfItGoesAndComesBack(t *testing.T) {

@@ -32,21 +32,21 @@ func (c *counters) noteKills(u *unit, shown []status.OOMKill, isNews bool) {
 	for _, kill := range shown {
 		if isNews && !slices.Contains(u.kills, kill) {
 			c.oomKills++
-			c.logEvent("OOM kill in unit", u)
+			c.logEvent("OOM kill in unit", u, u.verdict().Code)
 		}
 	}
 	past := slices.DeleteFunc(u.kills, func(kill status.OOMKill) bool { return slices.Contains(shown, kill) })
 	u.kills = slices.Concat(shown, past[:min(len(past), pastKillsKept)])
 }
 
-func (c *counters) noteFate(u *unit, isNews bool, nodes availability) {
-	switch verdict := u.verdict(); {
+func (c *counters) noteFate(u *unit, verdict status.Verdict, isNews bool, nodes availability) {
+	switch {
 	case u.settled:
 	case verdict.Lost:
 		u.settled = true
 		if isNews {
 			c.losses[verdict.Code]++
-			c.logEvent("Unit lost", u)
+			c.logEvent("Unit lost", u, verdict.Code)
 		}
 	case verdict.Code == status.Completed:
 		u.settled = true
@@ -57,11 +57,11 @@ func (c *counters) noteFate(u *unit, isNews bool, nodes availability) {
 	}
 }
 
-func (c *counters) logEvent(message string, u *unit) {
+func (c *counters) logEvent(message string, u *unit, code status.Code) {
 	var attrs []slog.Attr
 	for i, name := range c.identity {
 		attrs = append(attrs, slog.String(name, u.identity[i]))
 	}
-	attrs = append(attrs, slog.String("node", u.node.name), slog.String("reason_code", string(u.verdict().Code)))
+	attrs = append(attrs, slog.String("node", u.node.name), slog.String("reason_code", string(code)))
 	c.log.LogAttrs(context.Background(), slog.LevelInfo, message, attrs...)
 }

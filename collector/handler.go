@@ -72,8 +72,6 @@ func (h *Handler) refreshed(r *http.Request) []*block {
 		return result.Val.([]*block)
 	case <-time.After(budget):
 		return h.snapshot()
-	case <-r.Context().Done():
-		return nil
 	}
 }
 

@@ -179,5 +179,14 @@ func TestScrapesShareARefreshAndKeepTheirOwnTimeouts(t *testing.T) {
 			t.Errorf("%d refreshes", refreshes)
 		}
 		scrape("5", 0, 4*time.Second)
+
+		halfClosed, cancel := context.WithCancel(t.Context())
+		cancel()
+		response := httptest.NewRecorder()
+		synctest.Wait()
+		handler.ServeHTTP(response, httptest.NewRequestWithContext(halfClosed, http.MethodGet, "/", nil))
+		if fixture.ParseScrape(t, response.Body.String()).Up("pods") != 1 {
+			t.Error("a client that has only stopped writing got no answer")
+		}
 	})
 }

@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/computing-unit-exporter/computing-unit-exporter/status"
@@ -13,6 +15,39 @@ type node struct {
 	epoch  uint32
 	state  status.NodeState
 	exists bool
+	// lastState outlives the Node. It began at lastChange, in Unix seconds, if the Node is in trouble.
+	lastState  status.NodeState
+	lastChange int64
+}
+
+// stateAtDeletion is for a deletion that is seen late, when the Node has moved on:
+// a drained one may be gone, and one that was sound may have been lost since.
+func (n *node) stateAtDeletion(pod *corev1.Pod) status.NodeState {
+	requested := pod.DeletionTimestamp.Unix()
+	if grace := pod.DeletionGracePeriodSeconds; grace != nil {
+		requested -= *grace
+	}
+	if requested < n.lastChange {
+		return status.SoundNode
+	}
+	return n.lastState
+}
+
+// troubleBegan is when a Node went silent or began to be deleted, whichever came first, or 0.
+func troubleBegan(object *corev1.Node) int64 {
+	var times []int64
+	if object.DeletionTimestamp != nil {
+		times = append(times, object.DeletionTimestamp.Unix())
+	}
+	for _, c := range object.Status.Conditions {
+		if c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown {
+			times = append(times, c.LastTransitionTime.Unix())
+		}
+	}
+	if len(times) == 0 {
+		return 0
+	}
+	return slices.Min(times)
 }
 
 // stateOf ignores what is known of a node while that may be stale.
@@ -55,7 +90,8 @@ type nodeStore struct{ units *unitStore }
 func (s nodeStore) put(object *corev1.Node, epoch uint32, _ map[string]bool) {
 	n := s.units.node(object.Name)
 	n.exists, n.epoch = true, epoch
-	s.setState(n, status.NodeStateOf(object))
+	n.lastState, n.lastChange = status.NodeStateOf(object), troubleBegan(object)
+	s.setState(n, n.lastState)
 }
 
 func (s nodeStore) remove(object *corev1.Node) { s.forget(s.units.node(object.Name)) }
@@ -95,6 +131,6 @@ func (s nodeStore) setState(n *node, state status.NodeState) {
 func (s nodeStore) rejudge(n *node) {
 	for u := range n.units {
 		s.units.judge(u, u.readings)
-		s.units.counters.noteFate(u, true, s.units.nodeSource)
+		s.units.counters.noteFate(u, u.verdict(), true, s.units.nodeSource)
 	}
 }

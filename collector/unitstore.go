@@ -22,8 +22,8 @@ type unitStore struct {
 	inState   map[status.State]int
 	counters  counters
 
-	nodes      map[string]*node
-	nodeSource availability
+	nodes                 map[string]*node
+	podSource, nodeSource availability
 }
 
 var (
@@ -76,7 +76,11 @@ func (s *unitStore) put(pod *corev1.Pod, epoch uint32, listed map[string]bool) {
 
 	isNews := listed[""] || listed[pod.Namespace]
 	s.counters.noteKills(u, kills, isNews)
-	s.counters.noteFate(u, isNews, s.nodeSource)
+	fate := u.verdict()
+	if pod.DeletionTimestamp != nil && s.podSource == sourceDown && s.nodeSource == sourceUp {
+		fate = u.outlook.On(u.node.stateAtDeletion(pod))
+	}
+	s.counters.noteFate(u, fate, isNews, s.nodeSource)
 }
 
 func (s *unitStore) create(pod *corev1.Pod) *unit {
@@ -129,4 +133,4 @@ func (s *unitStore) removeOlder(scope string, epoch uint32) {
 	}
 }
 
-func (s *unitStore) setAvailability(availability) {}
+func (s *unitStore) setAvailability(now availability) { s.podSource = now }

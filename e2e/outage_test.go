@@ -153,3 +153,14 @@ func TestPoolCRDComesAndGoes(t *testing.T) {
 		await("the pool source to go", fixture.Absent, fixture.Absent)
 	})
 }
+
+// The server's cache keeps every watch going, though other servers may be changing the cluster.
+func TestAPIServerLosesItsEtcd(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode string) {
+		cluster := populatedCluster(t)
+		exporter := rig.StartExporter(t, "--kubeconfig", cluster.Kubeconfig, mode)
+		exporter.AwaitScrape(time.Minute, "all sources", allUp)
+		cluster.Etcd.Kill()
+		awaitBlind(t, exporter, hungLimit)
+	})
+}

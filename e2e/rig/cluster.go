@@ -27,6 +27,7 @@ type Cluster struct {
 	Kubeconfig string // the administrator's
 	Core       *coreclient.CoreV1Client
 	APIServer  *Process
+	Etcd       *Process
 
 	t       testing.TB
 	certDir string
@@ -37,14 +38,14 @@ type Cluster struct {
 func StartCluster(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
 	etcdURL, peerURL := "http://"+FreeAddress(t), "http://"+FreeAddress(t)
-	Start(t, "etcd", "--data-dir="+t.TempDir(), "--unsafe-no-fsync", "--log-level=error", "--quota-backend-bytes=8000000000",
-		"--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL, "--listen-peer-urls="+peerURL,
-	).AwaitURL(t, etcdURL+"/health")
+	etcd := Start(t, "etcd", "--data-dir="+t.TempDir(), "--unsafe-no-fsync", "--log-level=error", "--quota-backend-bytes=8000000000",
+		"--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL, "--listen-peer-urls="+peerURL)
+	etcd.AwaitURL(t, etcdURL+"/health")
 
 	key, err := keyutil.MakeEllipticPrivateKeyPEM()
 	Must(t, err)
 	keyFile := WriteFile(t, "service-accounts.key", string(key))
-	c := &Cluster{t: t, Address: FreeAddress(t), certDir: t.TempDir()}
+	c := &Cluster{t: t, Etcd: etcd, Address: FreeAddress(t), certDir: t.TempDir()}
 	_, port, _ := net.SplitHostPort(c.Address)
 	c.flags = append([]string{
 		"--etcd-servers=" + etcdURL, "--cert-dir=" + c.certDir, "--bind-address=127.0.0.1", "--secure-port=" + port,

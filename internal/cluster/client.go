@@ -27,7 +27,7 @@ func LoadConfig(kubeconfig, context string) (*rest.Config, error) {
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: context}
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: pass --kubeconfig, read a saved dump with --file, or run `demo` to see a sample")
+		return nil, errors.New("no cluster is configured: check --kubeconfig, $KUBECONFIG and --context, read a saved dump with --file, or run `demo` to see a sample")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the kubeconfig: %w", err)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"regexp"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +22,8 @@ const (
 	replaySpan = time.Second
 	// nodesHeadStart is how long pods then wait for nodes, so that a loss gets the right reason.
 	nodesHeadStart = 5 * time.Second
+	// relistPause spaces out lists while watches fail on the server.
+	relistPause = time.Minute
 	// absentPoll is how often a missing CRD is looked for.
 	absentPoll = 15 * time.Second
 	// maxRetryAfter caps how long the server can ask a feed to stay away.
@@ -41,8 +45,12 @@ type feed struct {
 	optional    bool  // a CRD, which the cluster may lack
 
 	// version is how far the sink has got. It is empty unless the sink holds a whole list.
-	version  string
-	current  atomic.Bool
+	version string
+	// When a list, and when any consistent read, last succeeded.
+	listed, confirmed time.Time
+	current           atomic.Bool
+
+	mu       sync.Mutex
 	reported map[string]bool // faults logged since the feed was last current
 }
 
@@ -117,7 +125,11 @@ func (f *feed) replay(ctx context.Context) error {
 			func(context.Context) (bool, error) { return f.nodes.current.Load(), nil })
 	}
 	if err == nil {
-		_ = f.consume(missed)
+		err = f.consume(missed)
+	}
+	// A list would not mend a server that fails every watch. It is still tried now and then, since it gets past a bad event.
+	if isServerFailure(err) && time.Since(f.listed) < relistPause {
+		return f.fault("watch", err)
 	}
 	return nil
 }
@@ -129,7 +141,9 @@ func (f *feed) relist(ctx context.Context, list func(context.Context) (string, e
 	}
 	defer f.slots.Release(1)
 	return f.sink.Replace(f.scope, func() (err error) {
-		f.version, err = list(ctx)
+		if f.version, err = list(ctx); err == nil {
+			f.listed, f.confirmed = time.Now(), time.Now()
+		}
 		return f.fault("list", err)
 	})
 }
@@ -149,6 +163,8 @@ func (f *feed) setCurrent(current bool) {
 
 func (f *feed) succeed() {
 	f.setCurrent(true)
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if len(f.reported) > 0 {
 		f.log.Info("Source is current", "namespace", f.scope)
 		clear(f.reported)
@@ -164,14 +180,23 @@ func (f *feed) fail(err error) error {
 		f.logOnce(slog.LevelInfo, "The cluster has no karpenter.sh/v1 NodePool CRD")
 		return nil
 	}
-	f.setCurrent(false)
-	f.logOnce(slog.LevelWarn, err.Error())
+	f.markDown(err)
 	return err
 }
 
+func (f *feed) markDown(err error) {
+	f.setCurrent(false)
+	f.logOnce(slog.LevelWarn, err.Error())
+}
+
+// digits vary between retries of one fault: an expired certificate's error holds the time.
+var digits = regexp.MustCompile(`\d+`)
+
 func (f *feed) logOnce(level slog.Level, message string) {
-	if !f.reported[message] {
-		f.reported[message] = true
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if key := digits.ReplaceAllString(message, ""); !f.reported[key] {
+		f.reported[key] = true
 		f.log.Log(context.Background(), level, message)
 	}
 }

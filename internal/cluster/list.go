@@ -61,7 +61,8 @@ func (f *feed) pagedList(ctx context.Context) (string, error) {
 func (f *feed) streamList(ctx context.Context) (string, error) {
 	options := f.selection
 	options.SendInitialEvents, options.ResourceVersionMatch = new(true), metav1.ResourceVersionMatchNotOlderThan
-	s, err := f.open(ctx, f.bulk, options)
+	options.Watch, options.AllowWatchBookmarks = true, true
+	s, err := f.open(ctx, f.request(f.bulk, &options).MaxRetries(0)) // else a long Retry-After would pass for a hang
 	if err != nil {
 		return "", err
 	}

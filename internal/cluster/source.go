@@ -67,13 +67,12 @@ func (s *Source) Watch(ctx context.Context) {
 
 // List fills the sinks once. It logs each failure, and returns the first one among pods.
 func (s *Source) List(ctx context.Context) error {
+	s.expire() // in case another list holds on until ctx ends
 	if err := s.listing.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer s.listing.Release(1)
-	for _, f := range s.all {
-		f.setCurrent(false)
-	}
+	s.expire()
 
 	var lists sync.WaitGroup
 	if s.pools != nil {
@@ -91,6 +90,12 @@ func (s *Source) List(ctx context.Context) error {
 	}
 	lists.Wait()
 	return cmp.Or(failures...)
+}
+
+func (s *Source) expire() {
+	for _, f := range s.all {
+		f.setCurrent(false)
+	}
 }
 
 func firstHalfOf(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -19,9 +19,10 @@ const (
 	watchSpan = 30 * time.Second
 	// answerTimeout is how late the server may be to open a watch, or to end one.
 	answerTimeout = 8 * time.Second
-	// watchPace spaces out watches that end at once; maxBriefWatches of them in a row are a fault.
-	watchPace       = 500 * time.Millisecond
-	maxBriefWatches = 16
+	// leaseSpan is how long a feed stays current with no watch that has brought an event or run its course.
+	leaseSpan = 50 * time.Second
+	// watchPace spaces out watches that end at once.
+	watchPace = 500 * time.Millisecond
 )
 
 var errDropped = errors.New("the connection was dropped")
@@ -36,43 +37,70 @@ type stream struct {
 
 // follow chains watches, each from where the last ended, with no gap in being current.
 func (f *feed) follow(ctx context.Context) error {
-	for brief := 0; brief < maxBriefWatches; {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// The lease acts by itself, because a request that waits for a credential plugin ignores its context.
+	expired := f.fault("watch", context.DeadlineExceeded)
+	lease := time.AfterFunc(leaseSpan, func() { cancel(); f.markDown(expired) })
+	defer lease.Stop()
+
+	for {
 		opened, version := time.Now(), f.version
 		events, err := f.watch(ctx, watchSpan)
-		if err != nil {
+		if err == nil {
+			if ctx.Err() == nil { // else it opened after the lease ran out
+				f.succeed()
+			}
+			err = f.fault("watch", f.consume(events))
+		}
+		if ctx.Err() != nil {
+			return expired
+		} else if err != nil {
 			return err
 		}
-		f.succeed()
-		if err := f.consume(events); err != nil {
-			return f.fault("watch", err)
-		}
-		if brief++; f.version != version || time.Since(opened) > watchPace {
-			brief = 0
+		// client-go hides a watch that was cut, so one that ends early and empty proves nothing.
+		if f.version != version || time.Since(opened) > watchSpan-time.Second {
+			lease.Reset(leaseSpan)
 		} else {
 			sleep(ctx, watchPace-time.Since(opened))
 		}
 	}
-	return f.fault("watch", errDropped)
+}
+
+// confirm makes a consistent read now and then. A server that has lost its etcd goes on serving watches from its cache.
+func (f *feed) confirm(ctx context.Context) error {
+	if time.Since(f.confirmed) < watchSpan/2 {
+		return nil
+	}
+	// With a selector, the server might read every object to find one.
+	err := f.request(f.client, &metav1.ListOptions{Limit: 1}).Timeout(answerTimeout).Do(ctx).Error()
+	if err == nil {
+		f.confirmed = time.Now()
+	}
+	return f.fault("list", err)
 }
 
 func (f *feed) watch(ctx context.Context, span time.Duration) (stream, error) {
+	if err := f.confirm(ctx); err != nil {
+		return stream{}, err
+	}
 	options := f.selection
+	options.Watch, options.AllowWatchBookmarks = true, true
 	options.ResourceVersion, options.TimeoutSeconds = f.version, new(int64(span.Seconds()))
-	s, err := f.open(ctx, f.client, options)
+	s, err := f.open(ctx, f.request(f.client, &options))
 	if err == nil {
 		s.watchdog.Reset(span + answerTimeout)
 	}
 	return s, err
 }
 
-func (f *feed) open(ctx context.Context, client *rest.RESTClient, options metav1.ListOptions) (stream, error) {
+func (f *feed) open(ctx context.Context, request *rest.Request) (stream, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	watchdog := time.AfterFunc(answerTimeout, func() { cancel(context.DeadlineExceeded) })
 	s := stream{watchdog: watchdog, overdue: func() error { return context.Cause(ctx) }, release: func() { watchdog.Stop(); cancel(nil) }}
 
-	options.Watch, options.AllowWatchBookmarks = true, true
 	var err error
-	s.Interface, err = f.request(client, &options).Watch(ctx)
+	s.Interface, err = request.Watch(ctx)
 	// On a reset or a time-out, client-go returns no error but an empty stand-in.
 	if _, opened := s.Interface.(*watch.StreamWatcher); !opened {
 		defer s.release()
@@ -114,4 +142,10 @@ func (f *feed) apply(event watch.Event) (object metav1.Object, err error) {
 // isVersionUnusable covers a version that is too old and, after a restore of etcd, one that is too new.
 func isVersionUnusable(err error) bool {
 	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.IsTimeout(err)
+}
+
+// isServerFailure leaves out the event that cannot be decoded, which client-go also reports as a 500.
+func isServerFailure(err error) bool {
+	return (apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err)) &&
+		!apierrors.HasStatusCause(err, "ClientWatchDecoding")
 }
