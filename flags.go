@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
@@ -73,11 +75,29 @@ func newApplication(o *options) *kingpin.Application {
 	return app
 }
 
+var (
+	switchWithValue = regexp.MustCompile(`^--(kube\.\w+|all)=(true|false)$`)
+	shortWithEquals = regexp.MustCompile(`^(-[nlfo])=(.*)$`)
+)
+
+// respell turns kubectl's --switch=false and -o=json into kingpin's forms, which would misread them.
+func respell(args []string) (respelt []string) {
+	for _, arg := range args {
+		if parts := shortWithEquals.FindStringSubmatch(arg); parts != nil {
+			respelt, arg = append(respelt, parts[1]), parts[2]
+		} else if parts := switchWithValue.FindStringSubmatch(arg); parts != nil {
+			arg = map[string]string{"true": "--", "false": "--no-"}[parts[2]] + parts[1]
+		}
+		respelt = append(respelt, arg)
+	}
+	return respelt
+}
+
 func parseFlags(args []string, stdout io.Writer) (*options, error) {
 	o := &options{}
 	answered := false
 	app := newApplication(o).UsageWriter(stdout).Terminate(func(int) { answered = true })
-	command, err := app.Parse(args)
+	command, err := app.Parse(respell(args))
 	if answered {
 		return o, nil
 	}
@@ -92,6 +112,11 @@ func parseFlags(args []string, stdout io.Writer) (*options, error) {
 	for _, namespace := range o.selection.Namespaces {
 		if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
 			return nil, fmt.Errorf("bad --namespace %q: give one lower-case name, and repeat the flag for more", namespace)
+		}
+	}
+	for _, label := range o.unitLabels {
+		if strings.Contains(label, ",") {
+			return nil, fmt.Errorf("bad --unit.label %q: give one label, and repeat the flag for more", label)
 		}
 	}
 	if command == commandDemo && len(o.files) > 0 {

@@ -109,6 +109,7 @@ func TestExplainWithARoleInOneNamespace(t *testing.T) {
 		{cluster.Kubeconfig, "", 0, []string{"oom_crash_loop", "3 restarts, exit code 137, memory limit 2Gi", "1.75/8 (22%)"}},
 		{user, "-n units", 0, []string{"warning: cannot list nodes: forbidden", "warning: cannot list nodepools: forbidden", "3 healthy, 1 to look at"}},
 		{user, "-n units computing-unit-1", 0, []string{"1 unit in namespace units: 1 healthy"}},
+		{user, "units/computing-unit-2", 0, []string{"oom_crash_loop"}},
 		{user, "-n units absent", 1, []string{"no pod named absent"}},
 		{user, "", 1, []string{"cannot list pods: forbidden", "--namespace"}},
 	} {

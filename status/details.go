@@ -19,6 +19,8 @@ type Details struct {
 	Restarts    int32
 	ExitCode    *int32
 	MemoryLimit string
+	// Finalizer is the first one that keeps a Terminating unit from going.
+	Finalizer string
 	// Message is the first sentence of the cluster's message: printable, and 120 characters at most.
 	Message string
 }
@@ -41,7 +43,11 @@ func DetailsOf(pod *corev1.Pod, verdict Verdict) Details {
 		return Details{}
 	case verdict.State == Terminating, verdict.Code == NodeUnreachable:
 		// What the containers show is frozen, or only the effect of the deletion.
-		return Details{Message: firstSentence(p.message)}
+		details := Details{Message: firstSentence(p.message)}
+		if p.deleting && len(pod.Finalizers) > 0 {
+			details.Finalizer = Printable(pod.Finalizers[0])
+		}
+		return details
 	}
 
 	var details Details
@@ -97,6 +103,9 @@ func (d Details) String() string {
 	}
 	if d.MemoryLimit != "" {
 		parts = append(parts, "memory limit "+d.MemoryLimit)
+	}
+	if d.Finalizer != "" {
+		parts = append(parts, "held by finalizer "+d.Finalizer)
 	}
 	if len(parts) == 0 || d.Message == "" {
 		return strings.Join(parts, ", ") + d.Message

@@ -18,6 +18,7 @@ func TestDetails(t *testing.T) {
 		{want: "container main, 0 restarts: ContainerCreating",
 			status: `phase: Pending, ` + inits(`{name: setup, state: `+exitZero+`}`) + ", " + apps(waiting("ContainerCreating"))},
 		{want: "0/2 nodes fit.", status: `phase: Pending, conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: "0/2 nodes fit. More."}]`},
+		{want: "held by finalizer example.com/hold", meta: deleting + ", finalizers: [example.com/hold]"},
 		{want: "Drained", meta: deleting, status: target("", "Drained") + ", " + apps(dead(crash))},
 		{want: "", status: `phase: Running, ` + apps(oomLoop), node: silentNode},
 	} {

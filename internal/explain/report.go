@@ -46,6 +46,8 @@ type Pool struct {
 	Invalid []string `json:"invalid"`
 
 	notReady bool
+	// tight holds the used share of each other resource that is near its limit.
+	tight map[string]float64
 }
 
 // Survey gathers what a source reads once.
@@ -80,8 +82,14 @@ func poolOf(pool cpu.Pool) Pool {
 		}
 		return nil
 	}
+	tight := map[string]float64{}
+	for resource, limit := range pool.Limits {
+		if share := pool.Used[resource] / limit; resource != "cpu" && limit > 0 && share >= nearLimit {
+			tight[resource] = share
+		}
+	}
 	return Pool{
-		Name: pool.Name, Used: cores(pool.Used), Limit: cores(pool.Limits),
+		tight: tight, Name: pool.Name, Used: cores(pool.Used), Limit: cores(pool.Limits),
 		Invalid: append([]string{}, pool.Invalid...), notReady: pool.Ready != nil && !*pool.Ready,
 	}
 }
@@ -97,7 +105,7 @@ func (s *Survey) Report(names []string) (report Report, absent []string) {
 	nodes := s.nodes.whole()
 	for key, u := range s.units.whole() {
 		named := false
-		for _, alias := range []string{key, u.Pod, "pod/" + u.Pod} {
+		for _, alias := range []string{key, u.Pod, "pod/" + u.Pod, "pods/" + u.Pod} {
 			if _, asked := found[alias]; asked {
 				found[alias], named = true, true
 			}

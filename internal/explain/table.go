@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -96,9 +97,7 @@ func (p page) units(units []Unit) {
 		p.line(pad(p.paint(u.colour(), string(u.State)), stateWidth), pad(string(u.Code), codeWidth),
 			pad(cmp.Or(string(u.Responder), "-"), len("WHO ACTS")), status.Printable(name))
 		if u.urgency() != healthy {
-			facts := u.details
-			facts.Message = ""
-			p.paragraph(indent, facts.String())
+			p.paragraph(indent, u.facts())
 			p.paragraph(indent+"> ", u.details.Message)
 			p.paragraph(indent, u.Advice)
 		}
@@ -107,6 +106,16 @@ func (p page) units(units []Unit) {
 		}
 	}
 	p.paragraph("", summary(units, oneNamespace))
+}
+
+// facts are the details but for the message, and the node if the platform may have to look at it.
+func (u Unit) facts() string {
+	details := u.details
+	details.Message = ""
+	if u.Responder != status.Platform || u.Node == "" || strings.HasPrefix(u.details.Message, "Node "+u.Node) {
+		return details.String()
+	}
+	return strings.TrimPrefix(details.String()+", on node "+status.Printable(u.Node), ", ")
 }
 
 func (u Unit) colour() ansi.BasicColor {
@@ -158,6 +167,9 @@ func (p page) pools(pools []Pool) {
 			cells = append(cells, p.paint(ansi.Red, "not ready"))
 		}
 		p.line(cells...)
+		for _, resource := range slices.Sorted(maps.Keys(pool.tight)) {
+			p.paragraph(indent, status.Printable(resource)+" is at "+percent(pool.tight[resource])+" of its limit")
+		}
 		if len(pool.Invalid) > 0 {
 			p.paragraph(indent, "bad value in "+status.Printable(strings.Join(pool.Invalid, ", ")))
 		}
@@ -184,9 +196,20 @@ func (pool Pool) figures() string {
 	}
 	text := number(pool.Used) + "/" + number(pool.Limit)
 	if share, ok := pool.share(); ok {
-		text += fmt.Sprintf(" (%s%%)", number(new(math.Round(100*share))))
+		text += " (" + percent(share) + ")"
+	} else if pool.Limit != nil && *pool.Limit == 0 {
+		text += " (paused)"
 	}
 	return text
+}
+
+// percent keeps 100% for what is full.
+func percent(share float64) string {
+	rounded := math.Round(100 * share)
+	if share < 1 {
+		rounded = min(rounded, 99)
+	}
+	return strconv.FormatFloat(rounded, 'g', 12, 64) + "%"
 }
 
 func (p page) bar(share float64) string {
