@@ -124,7 +124,7 @@ func TestDocsListEveryAlert(t *testing.T) {
 
 func anchors(t *testing.T, path string) (names []string) {
 	for _, heading := range regexp.MustCompile(`(?m)^##+ (.*)`).FindAllStringSubmatch(readFile(t, path), -1) {
-		names = append(names, strings.NewReplacer(" ", "-", ".", "").Replace(strings.ToLower(heading[1])))
+		names = append(names, strings.NewReplacer(" ", "-", ".", "", ",", "").Replace(strings.ToLower(heading[1])))
 	}
 	return names
 }

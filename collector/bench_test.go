@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -44,6 +45,7 @@ var shapes = []shape{
 
 func heapInUse() float64 {
 	var stats runtime.MemStats
+	time.Sleep(2 * encodeDelay) // a pending timer keeps the last collector alive
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)

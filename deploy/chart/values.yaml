@@ -42,7 +42,7 @@ serviceAccount:
   # Empty means the name of the other objects.
   name: ""
 
-# Enough for 150,000 units.
+# The limit is enough for 150,000 units: see docs/performance.md.
 resources:
   requests:
     cpu: 10m
