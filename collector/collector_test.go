@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -55,9 +53,7 @@ func list[T any](feed *Feed[T], scope string, objects ...T) {
 }
 
 func (s *subject) scrape() fixture.Scrape {
-	recorder := httptest.NewRecorder()
-	(&Handler{Collector: s.Collector}).ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/", nil))
-	return fixture.ParseScrape(s.t, recorder.Body.String())
+	return fixture.ScrapeOf(s.t, &Handler{Collector: s.Collector})
 }
 
 func (s *subject) expect(want float64, metric string, labels ...string) {

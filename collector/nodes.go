@@ -13,11 +13,17 @@ type node struct {
 	name   string
 	units  map[*unit]struct{}
 	epoch  uint32
-	state  status.NodeState
 	exists bool
 	// lastState outlives the Node. It began at lastChange, in Unix seconds, if the Node is in trouble.
 	lastState  status.NodeState
 	lastChange int64
+}
+
+func (n *node) state() status.NodeState {
+	if !n.exists {
+		return status.NodeStateOf(nil)
+	}
+	return n.lastState
 }
 
 // stateAtDeletion is for a deletion that is seen late, when the Node has moved on:
@@ -55,7 +61,7 @@ func (s *unitStore) stateOf(n *node) status.NodeState {
 	if s.nodeSource != sourceUp {
 		return status.NodeStateOf(nil)
 	}
-	return n.state
+	return n.state()
 }
 
 func (s *unitStore) node(name string) *node {
@@ -89,9 +95,10 @@ type nodeStore struct{ units *unitStore }
 
 func (s nodeStore) put(object *corev1.Node, epoch uint32, _ map[string]bool) {
 	n := s.units.node(object.Name)
+	before := n.state()
 	n.exists, n.epoch = true, epoch
 	n.lastState, n.lastChange = status.NodeStateOf(object), troubleBegan(object)
-	s.setState(n, n.lastState)
+	s.rejudgeIfChanged(n, before)
 }
 
 func (s nodeStore) remove(object *corev1.Node) { s.forget(s.units.node(object.Name)) }
@@ -115,15 +122,15 @@ func (s nodeStore) setAvailability(now availability) {
 }
 
 func (s nodeStore) forget(n *node) {
+	before := n.state()
 	n.exists = false
-	s.setState(n, status.NodeStateOf(nil))
+	s.rejudgeIfChanged(n, before)
 	s.units.release(n)
 }
 
-// setState does no work for each unit on a heartbeat.
-func (s nodeStore) setState(n *node, state status.NodeState) {
-	if state != n.state {
-		n.state = state
+// rejudgeIfChanged does no work for each unit on a heartbeat.
+func (s nodeStore) rejudgeIfChanged(n *node, before status.NodeState) {
+	if n.state() != before {
 		s.rejudge(n)
 	}
 }

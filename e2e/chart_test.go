@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/crypto/bcrypt"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -278,10 +277,7 @@ func TestChartInstalls(t *testing.T) {
 	t.Run("TLS and basic auth", func(t *testing.T) {
 		r := newRelease(t, cluster, "guarded")
 		r.install("--set", "web.existingSecret=web")
-		hash, err := bcrypt.GenerateFromPassword([]byte("password"), bcrypt.MinCost)
-		rig.Must(t, err)
-		config := rig.WriteFile(t, "web-config.yaml", fmt.Sprintf("tls_server_config: {cert_file: %q, key_file: %q}\nbasic_auth_users: {prometheus: %q}\n",
-			cluster.CertFile(), cluster.KeyFile(), hash))
+		config := guardedWebConfig(t, cluster, "password")
 		address := r.run(filepath.Dir(config))
 
 		roots, err := cert.NewPool(cluster.CertFile())

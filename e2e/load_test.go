@@ -146,13 +146,18 @@ func TestTwoHalvesAddUpToTheWhole(t *testing.T) {
 	}
 }
 
+// guardedWebConfig writes a web configuration with the cluster's certificate and the user "prometheus".
+func guardedWebConfig(t *testing.T, cluster *rig.Cluster, password string) (path string) {
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
+	rig.Must(t, err)
+	return rig.WriteFile(t, "web-config.yaml", fmt.Sprintf(
+		"tls_server_config: {cert_file: %q, key_file: %q}\nbasic_auth_users: {prometheus: %q}\n", cluster.CertFile(), cluster.KeyFile(), hash))
+}
+
 func TestTLSAndBasicAuth(t *testing.T) {
 	t.Parallel()
 	cluster := rig.StartCluster(t) // for its certificate
-	hash, err := bcrypt.GenerateFromPassword([]byte("right"), bcrypt.MinCost)
-	rig.Must(t, err)
-	config := rig.WriteFile(t, "web.yaml", fmt.Sprintf(
-		"tls_server_config: {cert_file: %q, key_file: %q}\nbasic_auth_users: {prometheus: %q}\n", cluster.CertFile(), cluster.KeyFile(), hash))
+	config := guardedWebConfig(t, cluster, "right")
 	address := rig.FreeAddress(t)
 	exporter := rig.Start(t, rig.Binary, "demo", "--web.config.file", config, "--web.listen-address", address)
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
@@ -55,11 +54,7 @@ func connect(t *testing.T, server roundTrip, log io.Writer) (*Source, func() fix
 	if err != nil {
 		t.Fatal(err)
 	}
-	return source, func() fixture.Scrape {
-		scrape := httptest.NewRecorder()
-		(&collector.Handler{Collector: units}).ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
-		return fixture.ParseScrape(t, scrape.Body.String())
-	}
+	return source, func() fixture.Scrape { return fixture.ScrapeOf(t, &collector.Handler{Collector: units}) }
 }
 
 // watchFor watches the server's pods for a while, and returns the scrape and the log.

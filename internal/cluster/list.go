@@ -59,15 +59,13 @@ func (f *feed) pagedList(ctx context.Context) (string, error) {
 // streamList has the server send a list object by object, and returns its version.
 // That costs both sides less than pages do.
 func (f *feed) streamList(ctx context.Context) (string, error) {
-	options := f.selection
+	options := f.watchOptions()
 	options.SendInitialEvents, options.ResourceVersionMatch = new(true), metav1.ResourceVersionMatchNotOlderThan
-	options.Watch, options.AllowWatchBookmarks = true, true
 	s, err := f.open(ctx, f.request(f.bulk, &options).MaxRetries(0)) // else a long Retry-After would pass for a hang
 	if err != nil {
 		return "", err
 	}
-	defer s.release()
-	defer s.Stop()
+	defer s.close()
 	for event := range s.ResultChan() {
 		object, err := f.apply(event)
 		if err != nil {

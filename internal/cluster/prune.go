@@ -22,7 +22,7 @@ var (
 	unreadByKind = map[string]unread{"Pod": inPod, "PodList": {2: inPod}, "Node": inNode, "NodeList": {2: inNode}}
 )
 
-// pruningCodecs drop the unread fields before they are decoded, which halves the cost of a list.
+// pruningCodecs drop the unread fields before they are decoded, which saves a quarter of the cost of a list.
 type pruningCodecs struct{ runtime.NegotiatedSerializer }
 
 func (c pruningCodecs) DecoderToVersion(decoder runtime.Decoder, version runtime.GroupVersioner) runtime.Decoder {

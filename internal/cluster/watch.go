@@ -35,6 +35,11 @@ type stream struct {
 	release  func()
 }
 
+func (s stream) close() {
+	s.Stop()
+	s.release()
+}
+
 // follow chains watches, each from where the last ended, with no gap in being current.
 func (f *feed) follow(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -84,14 +89,19 @@ func (f *feed) watch(ctx context.Context, span time.Duration) (stream, error) {
 	if err := f.confirm(ctx); err != nil {
 		return stream{}, err
 	}
-	options := f.selection
-	options.Watch, options.AllowWatchBookmarks = true, true
+	options := f.watchOptions()
 	options.ResourceVersion, options.TimeoutSeconds = f.version, new(int64(span.Seconds()))
 	s, err := f.open(ctx, f.request(f.client, &options))
 	if err == nil {
 		s.watchdog.Reset(span + answerTimeout)
 	}
 	return s, err
+}
+
+func (e endpoint) watchOptions() metav1.ListOptions {
+	options := e.selection
+	options.Watch, options.AllowWatchBookmarks = true, true
+	return options
 }
 
 func (f *feed) open(ctx context.Context, request *rest.Request) (stream, error) {
@@ -111,8 +121,7 @@ func (f *feed) open(ctx context.Context, request *rest.Request) (stream, error) 
 
 // consume applies events until the watch ends. It returns nil if the next watch can go on from there.
 func (f *feed) consume(s stream) error {
-	defer s.release()
-	defer s.Stop()
+	defer s.close()
 	for event := range s.ResultChan() {
 		object, err := f.apply(event)
 		if err != nil {
